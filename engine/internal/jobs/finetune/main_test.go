@@ -153,6 +153,10 @@ func (d fakeDevice) Info() device.Info {
 }
 
 func (d fakeDevice) Load(ctx context.Context, plan *op.Plan) (device.Program, error) {
+	if strikes("choose-kernels", 0) {
+		elapsed.Add(100)
+		cmp.Or(device.AllowanceOf(ctx), &device.Allowance{}).Spent += 100 * time.Second
+	}
 	program, err := d.Device.Load(ctx, plan)
 	return &fakeProgram{Program: program, trains: true}, err
 }
@@ -174,6 +178,9 @@ func (p *fakeProgram) Run(ctx context.Context) (time.Duration, error) {
 	case p.updates:
 		updates.Add(1)
 	case !p.trains:
+		if strikes("cold-pass", count) {
+			elapsed.Add(10)
+		}
 	case strikes("gpu-fault", count):
 		return 0, errors.New("the GPU hung")
 	case strikes("crash", count):

@@ -2,6 +2,7 @@ package finetune
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"mettle/engine/internal/device"
@@ -12,15 +13,15 @@ import (
 )
 
 const (
-	// A trial times at least three steps, and goes on for this long, unless it has taken so many.
-	trialTime, mostTrialSteps = 2 * time.Second, 50
+	// A trial times a few steps, and goes on for this long, unless it has taken so many.
+	fewestTrialSteps, trialTime, mostTrialSteps = 3, 2 * time.Second, 50
 	// A step that would take longer than this is timed on a part of its batch.
 	longStep = 8.0
 )
 
 // timing is what a trial measured, in seconds. Cold work decodes its pictures, and warm work finds them in the cache.
 type timing struct {
-	load, step                     float64
+	start, step                    float64
 	coldBatch, warmBatch           float64
 	coldValidation, warmValidation float64
 	save                           saveTime
@@ -30,9 +31,13 @@ type timing struct {
 	sharesCores bool    // The pictures are made on the cores that train.
 }
 
-// stepWith returns a step's time when a share of its views are cold.
+// batchWith returns the time to make a batch when a share of its views are cold.
+func (t *timing) batchWith(cold float64) float64 {
+	return t.warmBatch + cold*max(0, t.coldBatch-t.warmBatch)
+}
+
 func (t *timing) stepWith(cold float64) float64 {
-	batch := t.warmBatch + cold*max(0, t.coldBatch-t.warmBatch)
+	batch := t.batchWith(cold)
 	if t.sharesCores {
 		return t.step + batch
 	}
@@ -41,11 +46,14 @@ func (t *timing) stepWith(cold float64) float64 {
 
 func (t *timing) laterStep() float64 { return t.stepWith(t.uncached) }
 
+func (t *timing) laterValidation() float64 {
+	return t.warmValidation + t.uncached*max(0, t.coldValidation-t.warmValidation)
+}
+
 // total returns the time of the steps and the epochs that are left.
 func (t *timing) total(steps, epochs, epochSteps int) float64 {
 	first := min(steps, epochSteps)
-	validation := t.warmValidation + t.uncached*max(0, t.coldValidation-t.warmValidation)
-	total := t.load + float64(first)*t.stepWith(t.firstCold) + t.coldValidation + float64(steps-first)*t.laterStep() + float64(epochs-1)*validation
+	total := t.start + float64(first)*t.stepWith(t.firstCold) + t.coldValidation + float64(steps-first)*t.laterStep() + float64(epochs-1)*t.laterValidation()
 	return total + t.save.delay(epochs, total/float64(epochs))
 }
 
@@ -60,7 +68,8 @@ func (p *planner) time(ctx context.Context, c *candidate) error {
 		return nil
 	}
 	began, state := p.Now(), *c.state
-	tr, err := newTrainer(ctx, p.Task, &state, p.Folder, p.Source.Path)
+	choosing := &device.Allowance{Limit: math.MaxInt64}
+	tr, err := newTrainer(device.WithAllowance(ctx, choosing), p.Task, &state, p.Folder, p.Source.Path)
 	if failure.ShortOfMemory(err) {
 		c.refusal = err
 		return nil
@@ -70,13 +79,14 @@ func (p *planner) time(ctx context.Context, c *candidate) error {
 	defer tr.close()
 	state.Recipe.LearningRate = 0 // A rate that is too high is for the run to find and report.
 	p.Progress("Timing a few steps", 0)
-	t := &timing{load: p.Now().Sub(began).Seconds(), sharesCores: tr.device.Info().Kind == device.CPU}
-	for _, part := range []func(context.Context, *timing) error{tr.timeSteps, tr.timeValidation} {
-		if err := part(ctx, t); err != nil {
-			return err
-		}
+	t := &timing{}
+	batch, err := tr.timeAllButSteps(ctx, t, p.Folder)
+	if err != nil {
+		return err
 	}
-	if t.save, err = tr.timeSave(ctx, p.Folder); err != nil {
+	// The run starts in the same way, but finds its kernels already chosen.
+	t.start = max(0, p.Now().Sub(began)-choosing.Spent).Seconds()
+	if err := tr.timeSteps(ctx, t, batch); err != nil {
 		return err
 	}
 	c.MemoryBytes, p.timed = tr.session.Plan.BytesWith(1), c
@@ -90,11 +100,21 @@ func (tr *trainer) seconds(work func() error) (float64, error) {
 	return tr.Now().Sub(began).Seconds(), err
 }
 
-func (tr *trainer) timeSteps(ctx context.Context, t *timing) error {
-	batch, err := tr.timeBatches(ctx, t)
-	if err != nil {
-		return err
+// timeAllButSteps times pictures, validation and a save, each with the machine to itself, and returns a batch.
+// It changes no weight, so a run can do it too.
+func (tr *trainer) timeAllButSteps(ctx context.Context, t *timing, near runfolder.Folder) (batch *feed.Batch, err error) {
+	t.sharesCores = tr.device.Info().Kind == device.CPU
+	if batch, err = tr.timeBatches(ctx, t); err != nil {
+		return nil, err
 	}
+	if err = tr.timeValidation(ctx, t); err != nil {
+		return nil, err
+	}
+	t.save, err = tr.timeSave(ctx, near)
+	return batch, err
+}
+
+func (tr *trainer) timeSteps(ctx context.Context, t *timing, batch *feed.Batch) error {
 	size, pictures := tr.state.Recipe.Batch, tr.state.AtOnce
 	step := func(ctx context.Context) (time.Duration, error) {
 		_, err := tr.step(ctx, batch.Pixels.Rows(0, pictures), batch.Labels.Rows(0, pictures))
@@ -113,7 +133,7 @@ func (tr *trainer) timeSteps(ctx context.Context, t *timing) error {
 	}
 	began := tr.Now()
 	samples, err := timer.While(ctx, step, func(s measure.Samples) bool {
-		return len(s) < 3 || tr.Now().Sub(began) < trialTime && len(s) < mostTrialSteps
+		return len(s) < fewestTrialSteps || tr.Now().Sub(began) < trialTime && len(s) < mostTrialSteps
 	})
 	if err == nil {
 		t.step = trimmedMean(samples).Wall.Seconds() * float64(size) / float64(pictures)
@@ -123,7 +143,7 @@ func (tr *trainer) timeSteps(ctx context.Context, t *timing) error {
 
 // trimmedMean leaves out the slowest time, which a passing load or a cold start may have caused.
 func trimmedMean(samples measure.Samples) measure.Sample {
-	if len(samples) == 3 {
+	if len(samples) == fewestTrialSteps {
 		return samples.Median()
 	}
 	return samples.Sorted()[:len(samples)-1].Mean()
@@ -137,7 +157,7 @@ func (tr *trainer) timeBatches(ctx context.Context, t *timing) (batch *feed.Batc
 		stream := f.Start(ctx, 0, count)
 		defer stream.Close()
 		for i := 0; i < count && err == nil; i++ {
-			batch, err = stream.Next()
+			batch, err = nextBatch(stream)
 		}
 		return err
 	}

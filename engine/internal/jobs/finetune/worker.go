@@ -75,12 +75,12 @@ type loop struct {
 }
 
 func (l *loop) run(ctx context.Context) error {
-	r := l.state.Recipe
-	stream := l.feed.Start(ctx, l.record.Step, r.Steps())
-	defer stream.Close()
 	if err := l.begin(ctx); err != nil {
 		return err
 	}
+	r := l.state.Recipe
+	stream := l.feed.Start(ctx, l.record.Step, r.Steps())
+	defer stream.Close()
 	for !l.record.Done {
 		var err error
 		switch {
@@ -103,26 +103,31 @@ func (l *loop) run(ctx context.Context) error {
 	return nil
 }
 
-// begin times a save, and a glance at the validation pictures, which also gives the first previews.
+// begin times what the steps will not show until an epoch ends, and gives the first previews.
 func (l *loop) begin(ctx context.Context) error {
 	l.Send(job.News{Activity: "Starting", Done: float64(l.record.Step) / float64(l.record.Steps)})
 	l.record.Kernels, l.record.Memory.PlannedBytes = l.session.Plan.Fit.Kernels, l.session.Plan.BytesWith(1)
-	took, windows, err := l.glanceAndShow(ctx)
-	l.pace = pace{epochSteps: l.state.Recipe.EpochSteps, validation: took.Seconds() * float64(l.validationWindows()) / float64(max(windows, 1))}
+	l.pace.epochSteps = l.state.Recipe.EpochSteps
+	_, err := l.timeAllButSteps(ctx, &l.pace.timing, l.Folder)
 	if err == nil {
-		l.pace.save, err = l.timeSave(ctx, l.Folder)
+		err = l.showPreviews(ctx)
 	}
 	l.savedAt = l.Now()
 	l.SaveOnStop()
 	return err
 }
 
-func (l *loop) takeStep(ctx context.Context, stream *feed.Stream) error {
-	began := l.Now()
+func nextBatch(stream *feed.Stream) (*feed.Batch, error) {
 	batch, err := stream.Next()
 	if errors.Is(err, feed.ErrSkip) {
 		err = errDatasetGone
 	}
+	return batch, err
+}
+
+func (l *loop) takeStep(ctx context.Context, stream *feed.Stream) error {
+	began := l.Now()
+	batch, err := nextBatch(stream)
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,7 @@ func (l *loop) takeStep(ctx context.Context, stream *feed.Stream) error {
 	took, s := l.Now().Sub(began), l.state
 	l.record.Step, l.stepsTaken, s.EpochLoss = l.record.Step+1, l.stepsTaken+1, s.EpochLoss+loss
 	s.Losses.Add(loss)
-	l.pace.add(took.Seconds())
+	l.pace.addStep(took.Seconds(), waited.Seconds())
 	if s.Whole.Add(took, waited); len(l.record.Epochs) > 0 {
 		s.Later.Add(took, waited)
 	}
@@ -148,7 +153,6 @@ func (l *loop) endEpoch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	validated := l.Now()
 	l.note()
 	epoch := report.Epoch{Loss: l.state.EpochLoss / float64(l.state.Recipe.EpochSteps), MIoU: found.tally.MeanIoU(), Seconds: f.Seconds}
 	for _, earlier := range f.Epochs {
@@ -162,7 +166,7 @@ func (l *loop) endEpoch(ctx context.Context) error {
 	if err == nil {
 		err = l.saveEpoch(ctx)
 	}
-	l.pace.addEpochEnd(validated.Sub(began).Seconds(), l.Now().Sub(began).Seconds())
+	l.pace.addEpochEnd(l.Now().Sub(began).Seconds())
 	l.published = time.Time{}
 	return err
 }
@@ -226,24 +230,17 @@ func (l *loop) showPreviews(ctx context.Context) error {
 	if !l.Previews || l.record.Done || l.Now().Sub(l.previewed) < wait {
 		return nil
 	}
-	_, _, err := l.glanceAndShow(ctx)
-	return err
-}
-
-func (l *loop) glanceAndShow(ctx context.Context) (took time.Duration, windows int, err error) {
 	began := l.Now()
 	found, err := l.glance(ctx, previews)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
-	if took = l.Now().Sub(began); l.Previews {
-		l.preview(l.pictures.paint(slices.SortedFunc(slices.Values(found.shown), func(a, b *thumbnail) int { return cmp.Compare(a.index, b.index) })))
-	}
+	l.preview(l.pictures.paint(slices.SortedFunc(slices.Values(found.shown), func(a, b *thumbnail) int { return cmp.Compare(a.index, b.index) })))
 	if !l.previewed.IsZero() { // The first also decodes the pictures.
 		l.previewTook = l.Now().Sub(began)
 	}
 	l.previewed = l.Now()
-	return took, found.windows, nil
+	return nil
 }
 
 // tell sends the progress, and now and then the whole record.
