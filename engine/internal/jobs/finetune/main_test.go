@@ -153,10 +153,6 @@ func (d fakeDevice) Info() device.Info {
 }
 
 func (d fakeDevice) Load(ctx context.Context, plan *op.Plan) (device.Program, error) {
-	if strikes("choose-kernels", 0) {
-		elapsed.Add(100)
-		cmp.Or(device.AllowanceOf(ctx), &device.Allowance{}).Spent += 100 * time.Second
-	}
 	program, err := d.Device.Load(ctx, plan)
 	return &fakeProgram{Program: program, trains: true}, err
 }

@@ -18,14 +18,15 @@ func paceAfter(steps int, took, waited float64, t timing) *pace {
 }
 
 // An epoch is 4 s of steps and 1 s of validation. A save is 1 s of copying, and then so long on the disk.
+// Every other save has no best model, and is a quarter smaller.
 func TestTheTimeLeftCountsSavesBeforeAnyHasBeenMade(t *testing.T) {
 	for name, c := range map[string]struct {
 		save saveTime
 		want float64
 	}{
-		"a disk that keeps up":   {saveTime{1, 3, true}, 10*5 + 9*1 + 1},
-		"a disk that falls back": {saveTime{1, 7, true}, 10*5 + 9*(1+2) + 2},
-		"no room to save a copy": {saveTime{1, 3, false}, 10*5 + 9*4 + 1},
+		"a disk that keeps up":   {saveTime{1, 3, true}, 10*5 + 9*(1+0.75)/2 + 1},
+		"a disk that falls back": {saveTime{1, 7, true}, 10*5 + 9*((1+2)+(0.75+0.25))/2 + 2},
+		"no room to save a copy": {saveTime{1, 3, false}, 10*5 + 9*(4.0+3)/2 + 1},
 	} {
 		planned := timing{step: 0.5, coldValidation: 1, warmValidation: 1, save: c.save}
 		running := paceAfter(4, 0.5, 0, planned)

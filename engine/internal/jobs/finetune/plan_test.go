@@ -24,9 +24,8 @@ func (b *bench) plan(t *testing.T, o Options) *Plan {
 }
 
 // The worker's clock counts the device's runs, so this checks that the plan leaves none out.
-// Only the plan has to choose kernels.
 func TestThePlanForetellsTheRunAndTrainsNothing(t *testing.T) {
-	b := newBench(t, "choose-kernels 0", small)
+	b := newBench(t, "", small)
 	plan := b.plan(t, Options{Settings: report.FinetuneSettings{Size: 30, Epochs: 8}})
 	if exists(b.path("out")) || exists(b.path("home/runs")) || plan.Err() != nil || !plan.Measured || plan.Steps != 32 || plan.StepSeconds != 2 ||
 		!strings.Contains(strings.Join(plan.Warnings, " "), "32 and not 30") {

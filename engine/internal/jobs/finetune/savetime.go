@@ -18,7 +18,7 @@ const (
 	probeBytes, probeTime, mostProbes = 32 << 20, time.Second, 9
 )
 
-// saveTime is how long one save takes, in seconds.
+// saveTime is how long the largest save takes, in seconds.
 type saveTime struct {
 	copying, writing float64
 	inBackground     bool
@@ -26,12 +26,19 @@ type saveTime struct {
 
 // delay returns how long the saves hold up so many epochs, each of which takes so long without them.
 func (s saveTime) delay(epochs int, epoch float64) float64 {
-	saves, each := float64(max(epochs-1, 0))+float64(epochs)*float64(int(epoch/defaultSaveEvery.Seconds())), s.copying+s.writing
+	saves := float64(max(epochs-1, 0)) + float64(epochs)*float64(int(epoch/defaultSaveEvery.Seconds()))
 	if s.inBackground {
 		saves = min(saves, float64(epochs)*epoch/shortestEpoch.Seconds())
-		each = s.copying + max(0, s.writing-max(epoch, shortestEpoch.Seconds()))
 	}
-	return saves*each + (s.copying+s.writing)/4 // The last save has only the best model.
+	wait := func(share float64) float64 {
+		if s.inBackground {
+			return share*s.copying + max(0, share*s.writing-max(epoch, shortestEpoch.Seconds()))
+		}
+		return share * (s.copying + s.writing)
+	}
+	// The best model is a quarter of a save. About half of the saves have a new one, and the last has nothing else.
+	const best = 0.25
+	return saves*(wait(1)+wait(1-best))/2 + best*(s.copying+s.writing)
 }
 
 // timeSave times a part of a save near a folder, or among the temporary files if there is none yet.

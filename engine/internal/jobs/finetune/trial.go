@@ -2,7 +2,6 @@ package finetune
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"mettle/engine/internal/device"
@@ -68,8 +67,7 @@ func (p *planner) time(ctx context.Context, c *candidate) error {
 		return nil
 	}
 	began, state := p.Now(), *c.state
-	choosing := &device.Allowance{Limit: math.MaxInt64}
-	tr, err := newTrainer(device.WithAllowance(ctx, choosing), p.Task, &state, p.Folder, p.Source.Path)
+	tr, err := newTrainer(ctx, p.Task, &state, p.Folder, p.Source.Path)
 	if failure.ShortOfMemory(err) {
 		c.refusal = err
 		return nil
@@ -84,8 +82,8 @@ func (p *planner) time(ctx context.Context, c *candidate) error {
 	if err != nil {
 		return err
 	}
-	// The run starts in the same way, but finds its kernels already chosen.
-	t.start = max(0, p.Now().Sub(began)-choosing.Spent).Seconds()
+	// The run starts in the same way. Choosing kernels counts, since the run goes on with any races left unfinished.
+	t.start = p.Now().Sub(began).Seconds()
 	if err := tr.timeSteps(ctx, t, batch); err != nil {
 		return err
 	}
